@@ -31,7 +31,7 @@ PEER_CASES = (
     Case("nin", evaluate=True),
     Case("vgg16", evaluate=True),
 )
-SECTIONS = ("peers", "costs", "seeds", "alone", "relu-forms")
+SECTIONS = ("peers", "costs", "seeds", "alone", "relu-forms", "convolutions")
 _STEPS_ON_CPU = {"nin": 2, "vgg16": 1, "text_cnn": 16, "small_cnn": 64}
 _STEPS_ON_ACCELERATOR = 100
 
@@ -173,6 +173,7 @@ def main() -> None:
         "seeds": lambda: time_seeds(options),
         "alone": lambda: alone.time_activations(names, *shared),
         "relu-forms": lambda: alone.time_relu_forms(*shared),
+        "convolutions": lambda: alone.time_convolutions(*shared),
     }
     for section in options.sections:
         sections[section]()

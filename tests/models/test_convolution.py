@@ -34,7 +34,8 @@ def assert_matches_reference(function, shape, kernel_shape, dtype="float32", tol
 
     def with_gradients(function, dtype):
         y, pull_back = jax.vjp(function, jnp.asarray(x, dtype), jnp.asarray(kernel, dtype))
-        return y, *pull_back(jnp.asarray(upstream, dtype))
+        undifferentiated = function(jnp.asarray(x, dtype), jnp.asarray(kernel, dtype))
+        return undifferentiated, y, *pull_back(jnp.asarray(upstream, dtype))
 
     ours, theirs = jax.jit(
         lambda: (with_gradients(function, dtype), with_gradients(reference, "float32"))
@@ -64,12 +65,32 @@ def test_patch_form_equals_xla(taps):
     [
         ((8, 16, 16, 32), (5, 5, 32, 32)),
         ((16, 2, 2, 64), (3, 3, 64, 64)),
+        ((2, 16, 16, 8), (3, 3, 8, 8)),
         ((2, 5, 5, 3), (2, 4, 3, 2)),
     ],
 )
 @pytest.mark.parametrize(("dtype", "tolerance"), [("float32", 1e-5), ("bfloat16", 0.015)])
 def test_whichever_form_is_chosen_equals_xla(shape, kernel, dtype, tolerance):
     assert_matches_reference(convolve, shape, kernel, dtype, tolerance)
+
+
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU chooses")
+@pytest.mark.parametrize(
+    ("shape", "features", "forward", "training"),
+    [
+        ((32, 28, 28, 16), 16, True, True),
+        ((256, 32, 32, 64), 64, True, False),
+        ((256, 2, 2, 512), 512, False, False),
+        ((64, 8, 8, 1), 16, False, False),
+    ],
+)
+def test_xla_is_used_where_it_was_measured_to_win(shape, features, forward, training):
+    arguments = [jax.ShapeDtypeStruct(s, "f4") for s in (shape, (3, 3, shape[-1], features))]
+    gradient = jax.grad(lambda x, kernel: convolve(x, kernel).sum(), (0, 1))
+    for function, expected in ((convolve, forward), (gradient, training)):
+        assert (
+            "stablehlo.convolution" in jax.jit(function).lower(*arguments).as_text()
+        ) == expected
 
 
 def test_fourier_form_keeps_examples_apart_and_nan_visible():
