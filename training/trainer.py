@@ -9,6 +9,7 @@ import jax
 import numpy as np
 
 from .feed import Feed, in_batches
+from .heap import Scratch
 from .keys import Purpose, epoch_order
 from .network import Network
 from .placement import Layout, to_host
@@ -53,12 +54,17 @@ class Trainer:
             "evaluate": self.layout.jit(self._steps.evaluate, per_run=2),
         }
         self._compiled: dict[str, Any] = {}
+        self._scratch: dict[str, Scratch] = {}
 
     def _run(self, program: str, *args: Any) -> tuple[Any, float]:
         """The program's result, and the seconds that it took apart from compilation."""
         if program not in self._compiled:
-            self._compiled[program] = self._programs[program].lower(*args).compile()
+            compiled = self._compiled[program] = self._programs[program].lower(*args).compile()
+            on_cpu = self.layout.mesh.devices.flat[0].platform == "cpu"
+            size = compiled.memory_analysis().temp_size_in_bytes if on_cpu else 0
+            self._scratch[program] = Scratch(size)
         start = time.perf_counter()
+        self._scratch[program].prepare()
         result = jax.block_until_ready(self._compiled[program](*args))
         return result, time.perf_counter() - start
 
