@@ -87,6 +87,9 @@ class Layout:
     def compiler_options(self, platform: str) -> dict[str, Any]:
         if platform == "gpu":
             return {"xla_gpu_deterministic_ops": self.deterministic}
+        if platform == "cpu" and jax.__version_info__ < (0, 11):
+            # This JAX drops optimisation barriers before it fuses, and then draws noise many times.
+            return {"xla_disable_hlo_passes": "cse_barrier_expander"}
         return {}
 
     def per_run(self, arrays: Any) -> Any:
