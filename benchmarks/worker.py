@@ -12,14 +12,14 @@ from pathlib import Path
 
 from cases import Case
 
-# Reusing freed memory speeds up PyTorch too. `actlab train` asks glibc for the same itself.
-_ALLOCATOR = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
-_JAX_SETTINGS = {"MALLOC_ARENA_MAX": "1", "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
+# Reusing freed memory speeds up PyTorch too. The JAX sides ask glibc as `actlab train` does.
+_TORCH_SETTINGS = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**40)}
+_JAX_SETTINGS = {"XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
 
 
 class Worker:
     def __init__(self, side: str, case: Case, python: str = sys.executable) -> None:
-        settings = _ALLOCATOR | ({} if side.startswith("torch") else _JAX_SETTINGS)
+        settings = _TORCH_SETTINGS if side.startswith("torch") else _JAX_SETTINGS
         self._side = side
         self._process = subprocess.Popen(
             [python, __file__, side, json.dumps(asdict(case))],
@@ -68,6 +68,9 @@ def _serve(side: str, case: Case) -> None:
         import flax_side
         import jax
 
+        from actlab.training.runtime import keep_freed_memory
+
+        keep_freed_memory()
         start = time.perf_counter()
         turn = (actlab_side if side == "actlab" else flax_side).contender(case)
 

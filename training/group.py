@@ -22,6 +22,7 @@ from .study_folder import Run
 from .trainer import Trainer
 
 _CHUNK_SECONDS = 3.0  # how long a signal or the progress bar may have to wait
+_COSTLY_CALL_STRETCH = 3  # on that wait, where a call's page faults could take a third of it
 
 
 @dataclass(frozen=True)
@@ -88,7 +89,8 @@ class Group:
             self._state, seconds = trainer.train(self._state, rows[:, done : done + count])
             done, self._step = done + count, self._step + count
             self._epoch_seconds += seconds / trainer.layout.lanes
-            self._chunk = hosts.largest(int(np.clip(count * _CHUNK_SECONDS / seconds, 1, 2**20)))
+            wait = _CHUNK_SECONDS * (_COSTLY_CALL_STRETCH if trainer.calls_are_costly else 1)
+            self._chunk = hosts.largest(int(np.clip(count * wait / seconds, 1, 2**20)))
             self._watch.progress.advance(count * len(self._live), doing)
         self._log_epoch(epoch)
         self._close_epoch(epoch)

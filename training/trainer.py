@@ -68,6 +68,11 @@ class Trainer:
         result = jax.block_until_ready(self._compiled[program](*args))
         return result, time.perf_counter() - start
 
+    @property
+    def calls_are_costly(self) -> bool:
+        """Whether a call of `train` may first wait for fresh memory. Known after the first."""
+        return self._scratch["train"].is_large
+
     def state_shapes(self) -> State:
         """Of one run."""
         return jax.eval_shape(self._steps.init, np.uint32(0), np.float32(0))
