@@ -53,14 +53,14 @@ def _accuracy_lines(row: Row, with_rate: bool) -> list[dict[str, str]]:
         "Activation": names.pop(""),
         "Rate": f"{row.arm.learning_rate:g}" if with_rate else MISSING,
         "Seeds": _seed_count(row.arm),
-        "Accuracy (%)": _shown(row.accuracy),
-        "Difference": _shown(row.difference, sign="+"),
+        "Accuracy (%)": shown(row.accuracy),
+        "Difference": shown(row.difference, sign="+"),
         "p": _shown_p(row.p_value),
         "Verdict": str(row.verdict),
         "Published (%)": _shown_published(row.published),
     }
     averaged = [
-        {"Activation": name, "Accuracy (%)": _shown(row.arm.estimate(f"{prefix}test_accuracy"))}
+        {"Activation": name, "Accuracy (%)": shown(row.arm.estimate(f"{prefix}test_accuracy"))}
         for prefix, name in names.items()
     ]
     return [first, *averaged]
@@ -124,7 +124,7 @@ def uncertainty_table(rows: list[Row]) -> Table | None:
                 record = {**_arm_record(row.arm), "passes": passes, "test_noise": noise}
                 for figure, (heading, factor, decimals) in UNCERTAINTY_COLUMNS.items():
                     value = row.arm.estimate(f"{prefix}{split}_{figure}")
-                    line[heading] = _shown(value, factor, decimals)
+                    line[heading] = shown(value, factor, decimals)
                     record |= _numbers(figure, value)
                 lines.append(line)
                 records.append(record)
@@ -188,7 +188,7 @@ def _numbers(name: str, value: Estimate | None) -> Record:
     return {name: value.mean if value else None, f"{name}_low": low, f"{name}_high": high}
 
 
-def _shown(value: Estimate | None, factor: float = 100, decimals: int = 2, sign: str = "") -> str:
+def shown(value: Estimate | None, factor: float = 100, decimals: int = 2, sign: str = "") -> str:
     if value is None:
         return MISSING
     mean = f"{factor * value.mean:{sign}z.{decimals}f}".replace("-", "−")

@@ -50,8 +50,9 @@ def published_figure(
             names = [name for name in ours if name not in _IMMATERIAL]
             if ours["epochs"] == theirs["epochs"]:
                 names.append("warmup_scale")
+            origin = "our reading" if "our reading" in row["source"] else "published"
             differences = [
-                f"{name} {_shown(ours[name])} (published: {_shown(theirs[name])})"
+                f"{name} {_shown(ours[name])} ({origin}: {_shown(theirs[name])})"
                 for name in names
                 if ours[name] != theirs[name]
             ]

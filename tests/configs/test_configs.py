@@ -131,3 +131,9 @@ def test_the_docs_name_every_setting():
 def test_a_stored_config_reads_back_equal():
     config = configs.load("nin_cifar10_shrinked")
     assert configs.Config(**dataclasses.asdict(config)) == config
+
+
+def test_a_setting_that_the_paper_leaves_open_is_not_called_published():
+    config = configs.load("text_cnn_imdb", pooling="max")
+    found = published_figure(config, "imdb_reviews", "relu", 0.001)
+    assert found["differences"] == ["pooling max (our reading: mean)"]

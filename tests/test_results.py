@@ -1,0 +1,42 @@
+import json
+import runpy
+import shutil
+from pathlib import Path
+
+import pytest
+
+from actlab import analysis, configs
+
+RESULTS = Path(__file__).parents[1] / "results"
+
+
+@pytest.fixture(scope="module")
+def tabulate():
+    return runpy.run_path(str(RESULTS / "tabulate.py"))
+
+
+def test_the_docs_show_the_committed_results(tabulate):
+    studies = tabulate["read_kept"]()
+    for path in tabulate["PAGES"]:
+        page = path.read_text(encoding="utf-8")
+        assert "<!-- generated:" in page
+        assert tabulate["filled"](page, studies) == page, "run results/tabulate.py"
+
+
+@pytest.mark.parametrize("name", sorted(path.parent.name for path in RESULTS.glob("*/study.json")))
+def test_each_kept_study_was_run_with_the_file_beside_it(name):
+    config, study = configs.load(RESULTS / f"{name}.toml"), analysis.read_study(RESULTS / name)
+    assert json.loads(json.dumps(config.recipe())).items() <= study.recipe.items()
+    assert {run.learning_rate for run in study.runs} == set(config.learning_rate)
+
+
+def test_keeping_adds_to_the_kept_runs_and_refuses_another_recipe(tabulate, tmp_path):
+    source, target = tmp_path / "source", tmp_path / "target"
+    for folder in (source, target):
+        shutil.copytree(RESULTS / "imdb_max_pool", folder)
+    shutil.rmtree(next(source.glob("runs/*seed0")))
+    shutil.rmtree(next(target.glob("runs/*seed1")))
+    tabulate["keep"](source, target)
+    assert [run.seed for run in analysis.read_study(target).runs] == [0, 1, 2]
+    with pytest.raises(SystemExit, match="another recipe"):
+        tabulate["keep"](RESULTS / "imdb", target)
