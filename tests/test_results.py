@@ -8,6 +8,7 @@ import pytest
 from actlab import analysis, configs
 
 RESULTS = Path(__file__).parents[1] / "results"
+SIGMAS = ("probact", "probact:sigma=0.5")
 
 
 @pytest.fixture(scope="module")
@@ -40,3 +41,18 @@ def test_keeping_adds_to_the_kept_runs_and_refuses_another_recipe(tabulate, tmp_
     assert [run.seed for run in analysis.read_study(target).runs] == [0, 1, 2]
     with pytest.raises(SystemExit, match="another recipe"):
         tabulate["keep"](RESULTS / "imdb", target)
+
+
+@pytest.mark.parametrize(("winner", "loser"), [SIGMAS, SIGMAS[::-1]])
+def test_validation_alone_chooses_the_sigma_that_shows_its_test(tabulate, tmp_path, winner, loser):
+    folder = shutil.copytree(RESULTS / "imdb_tprelu_mean", tmp_path / "study")
+    planted = {
+        winner: {"validation_accuracy": 0.7, "test_accuracy": 0.6},
+        loser: {"validation_accuracy": 0.65, "test_accuracy": 0.99},
+    }
+    for run in analysis.read_study(folder).runs:
+        path = run.folder / "result.json"
+        path.write_text(json.dumps(json.loads(path.read_text()) | planted.get(run.activation, {})))
+    table = tabulate["chosen_on_validation"](analysis.compare(analysis.read_study(folder)))
+    assert f"| {winner} | 3 | 70.00 | 60.00 |" in table
+    assert f"| {loser} | 3 | 65.00 |  |  |  |" in table
