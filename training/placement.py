@@ -27,8 +27,8 @@ class Layout:
     ) -> "Layout":
         """Spread runs over devices first, since they never communicate; then split batches."""
         devices = devices or jax.devices()
-        if len(devices) > 1 and jax.__version_info__ < (0, 11):
-            # This JAX's default partitioner cannot compile the multiplication in Philox.
+        if len(devices) > 1 and jax.__version_info__ < (0, 12, 1):
+            # Until then, JAX's default partitioner cannot compile the multiplication in Philox.
             jax.config.update("jax_use_shardy_partitioner", False)
         shards = max(n for n in range(1, runs + 1) if len(devices) % n == 0)
         mesh = Mesh(np.array(devices).reshape(shards, -1), ("runs", "batch"))

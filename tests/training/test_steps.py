@@ -170,6 +170,14 @@ def test_the_gpu_determinism_option_is_one_that_xla_knows():
     assert jax.jit(lambda x: x + 1, compiler_options=options)(1) == 2
 
 
+def test_the_compiler_fuses_nothing_across_a_barrier():
+    def two_loops(x):
+        return 3 * jax.lax.optimization_barrier(x * x + 1)
+
+    program = Layout.choose(1, 1).jit(two_loops, per_run=1).lower(np.ones((1, 1000), "f4"))
+    assert program.compile().as_text().count(" fusion(") == 2
+
+
 def test_augmentation_only_mirrors_and_shifts():
     image = np.arange(1, 65, dtype="f4").reshape(8, 8)
     allowed = {
