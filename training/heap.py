@@ -27,33 +27,37 @@ def keep_freed_memory() -> None:
             _glibc.mallopt(option, value)
 
 
-class Scratch:
-    """The one large block that XLA allocates for each call of a program.
+def is_large(size: int) -> bool:
+    return size >= _LARGE_BYTES
 
-    A freed aligned block is often just too small for the same request, so glibc moves on to fresh
-    pages while the old ones stay resident: a gigabyte at each move, for VGG-16.
+
+class Scratch:
+    """The one large block that XLA allocates for each call of any of a network's programs.
+
+    A freed aligned block is often just too small for the same request, and another program's may
+    go elsewhere. glibc then moves on while the old pages stay resident: gigabytes, for VGG-16.
     """
 
-    def __init__(self, size: int) -> None:
-        self.is_large = size >= _LARGE_BYTES
-        self._size, self._address = size, 0
+    def __init__(self) -> None:
+        self._address = 0
 
-    def prepare(self) -> None:
+    def prepare(self, size: int) -> None:
         """Before a call: if the block is about to move, give the kernel all free pages back."""
-        if _glibc is None or not self.is_large or not self._would_move(_glibc):
+        if _glibc is None or not is_large(size) or not self._would_move(_glibc, size):
             return
         time.sleep(_FREEING_SECONDS)
-        if self._would_move(_glibc):
+        if self._would_move(_glibc, size):
             _glibc.malloc_trim(None)
-            self._address = self._next_address(_glibc)
+            self._address = _next_address(_glibc, size)
             # Huge pages come back eight times faster.
             length = ctypes.c_size_t(_glibc.sbrk(None) - _heap_start)
             _glibc.madvise(ctypes.c_void_p(_heap_start), length, getattr(mmap, "MADV_HUGEPAGE", 0))
 
-    def _would_move(self, glibc: ctypes.CDLL) -> bool:
-        return abs(self._next_address(glibc) - self._address) > _LARGE_BYTES
+    def _would_move(self, glibc: ctypes.CDLL, size: int) -> bool:
+        return is_large(abs(_next_address(glibc, size) - self._address))
 
-    def _next_address(self, glibc: ctypes.CDLL) -> int:
-        address = glibc.malloc(ctypes.c_size_t(self._size + _ALIGNMENT_PADDING)) or 0
-        glibc.free(ctypes.c_void_p(address))
-        return address
+
+def _next_address(glibc: ctypes.CDLL, size: int) -> int:
+    address = glibc.malloc(ctypes.c_size_t(size + _ALIGNMENT_PADDING)) or 0
+    glibc.free(ctypes.c_void_p(address))
+    return address

@@ -8,8 +8,8 @@ from typing import Any
 import jax
 import numpy as np
 
+from . import heap
 from .feed import Feed, in_batches
-from .heap import Scratch
 from .keys import Purpose, epoch_order
 from .network import Network
 from .placement import Layout, to_host
@@ -54,7 +54,8 @@ class Trainer:
             "evaluate": self.layout.jit(self._steps.evaluate, per_run=2),
         }
         self._compiled: dict[str, Any] = {}
-        self._scratch: dict[str, Scratch] = {}
+        self._scratch = heap.Scratch()
+        self._scratch_bytes: dict[str, int] = {}
 
     def _run(self, program: str, *args: Any) -> tuple[Any, float]:
         """The program's result, and the seconds that it took apart from compilation."""
@@ -62,16 +63,16 @@ class Trainer:
             compiled = self._compiled[program] = self._programs[program].lower(*args).compile()
             on_cpu = self.layout.mesh.devices.flat[0].platform == "cpu"
             size = compiled.memory_analysis().temp_size_in_bytes if on_cpu else 0
-            self._scratch[program] = Scratch(size)
+            self._scratch_bytes[program] = size
         start = time.perf_counter()
-        self._scratch[program].prepare()
+        self._scratch.prepare(self._scratch_bytes[program])
         result = jax.block_until_ready(self._compiled[program](*args))
         return result, time.perf_counter() - start
 
     @property
     def calls_are_costly(self) -> bool:
         """Whether a call of `train` may first wait for fresh memory. Known after the first."""
-        return self._scratch["train"].is_large
+        return heap.is_large(self._scratch_bytes["train"])
 
     def state_shapes(self) -> State:
         """Of one run."""
